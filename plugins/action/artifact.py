@@ -21,7 +21,7 @@ class ActionModule(Action):
         dest = values.text(self._task.args.get("dest")) or NODE_FOLDER
         names = [file.name for file in files]
         node = Node(self, task_vars, store, dest)
-        there = node.checksums(dict.fromkeys(names)) if push and files else {}
+        there = node.checksums(names) if push and files else {}
 
         # A node that has the very file needs no source.
         needed = [file for file in files if not file.checksum or there.get(file.name) != file.checksum]

@@ -32,9 +32,12 @@ def look(host: Host, parameters: Dict[str, Any]) -> Dict[str, Any]:
             filter(None, [failure.summary, failure.saw.replace("\n", ", "), failure.fix.replace("\n", " ")])
         )
         return _row(host, pci.scan(host.root), "refused", "refused", why, "-")
+    row = _row(host, plan.machine, plan.action, _planned(settings, plan), plan.why, _reboot(host, plan))
     if purpose == "preflight":
+        idle = host.check_mode or plan.action == planning.NOTHING
+        row["files"] = [] if idle else planning.files(host, settings, plan)
         host.warnings.clear()  # The install repeats them.
-    return _row(host, plan.machine, plan.action, _planned(settings, plan), plan.why, _reboot(host, plan))
+    return row
 
 
 def _all_files(host: Host, settings: Settings, plan: Plan) -> List[Dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The gpuops command on a host: a copy of module_utils in a folder named for its digest, and small launchers."""
+"""The gpuops command on a host: its part of module_utils in a folder named for its digest, and small launchers."""
 
 import base64
 import compileall
@@ -9,7 +9,7 @@ import re
 import shutil
 import sys
 import zlib
-from typing import Dict, List, Mapping
+from typing import Dict, Iterator, List, Mapping
 
 from ..host.machine import MANAGED, Host
 from . import settings
@@ -17,6 +17,7 @@ from . import settings
 COMMAND = "/usr/local/bin/gpuops"
 _FOLDER = "/usr/local/lib/gpuops"
 _FOR_SUDO = "/usr/sbin/gpuops"
+_IMPORT = re.compile(r"from (\.+)([\w.]*) import (\([^)]*|.*)")
 
 
 def sources(folder: str) -> Dict[str, str]:
@@ -29,9 +30,26 @@ def sources(folder: str) -> Dict[str, str]:
     return found
 
 
+def _imported(path: str, text: str) -> Iterator[str]:
+    """The paths that a file's relative imports may mean. Parsing every file would cost each host's task a second."""
+    for dots, module, names in _IMPORT.findall(text):
+        base = "/".join(filter(None, [*path.split("/")[: -len(dots)], *module.split(".")]))
+        for stem in (base, *(os.path.join(base, name) for name in re.findall(r"\w+", names))):
+            yield from (f"{stem}.py", f"{stem}/__init__.py")
+    yield os.path.join(os.path.dirname(path), "__init__.py")
+
+
 def own_sources() -> Dict[str, str]:
-    """On the Ansible host: the files that make the command."""
-    return {"__init__.py": "", **sources(os.path.dirname(os.path.dirname(__file__)))}
+    """On the Ansible host: the subcommands, and the files that they import."""
+    every = {"__init__.py": "", **sources(os.path.dirname(os.path.dirname(__file__)))}
+    waiting = ["__init__.py", *(path for path in every if path.startswith("command/"))]
+    found: Dict[str, str] = {}
+    while waiting:
+        path = waiting.pop()
+        if path in every and path not in found:
+            found[path] = every[path]
+            waiting += _imported(path, found[path])
+    return found
 
 
 def digest(files: Mapping[str, str]) -> str:

@@ -1,6 +1,9 @@
 """Puts files from the Ansible host onto a task's host. A big one comes from another node where it can."""
 
-from typing import Any, Dict, Mapping, Optional
+import posixpath
+import re
+import shlex
+from typing import Any, Dict, Mapping, Optional, Sequence
 
 from ansible import context
 from ansible.plugins.action import ActionBase
@@ -25,12 +28,13 @@ class Node:
         arguments = {"files": files, "dest": self._folder, **more}
         return dict(self._action._execute_module("gpuops.cluster.artifact", arguments, task_vars=self._variables))
 
-    def checksums(self, checksums: Mapping[str, Optional[str]], **more: Any) -> Dict[str, str]:
-        """The sha256 of each named file that the node has, after moving any staged ones into place."""
-        answer = self._module(checksums, **more)
-        if answer.get("failed"):
-            raise Failure(answer.get("msg", "the node could not take the files"), saw=answer.get("module_stderr", ""))
-        return dict(answer["checksums"])
+    def checksums(self, names: Sequence[str]) -> Dict[str, str]:
+        """The sha256 of each of these files on the node, or nothing. A module would cost 150 kB and half a second."""
+        folder = self._action._remote_expand_user(self._folder)
+        paths = " ".join(shlex.quote(posixpath.join(folder, name)) for name in names)
+        script = f'for file in {paths}; do echo "gpuops-sum $([ -f "$file" ] && sha256sum <"$file")"; done'
+        output = self._action._low_level_execute_command(f"/bin/sh -c {shlex.quote(script)}")["stdout"]
+        return dict(zip(names, re.findall(r"gpuops-sum (\w*)", output)))
 
     def place(self, files: Mapping[str, Stored]) -> None:
         hosts, address = len(self._variables.get("ansible_play_batch", ())), self._store.site.address
@@ -72,6 +76,8 @@ class Node:
             for name, path in staged.items():
                 action._transfer_file(str(files[name].path), path)
             action._fixup_perms2([folder, *staged.values()], execute=False)
-            self.checksums({name: one.sha256 for name, one in files.items()}, staged=staged)
+            answer = self._module({name: one.sha256 for name, one in files.items()}, staged=staged)
         finally:
             action._remove_tmp_path(shell.tmpdir)
+        if answer.get("failed"):
+            raise Failure(answer.get("msg", "the node could not take the files"), saw=answer.get("module_stderr", ""))

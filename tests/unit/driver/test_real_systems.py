@@ -2,7 +2,7 @@
 
 import pytest
 
-from ansible_collections.gpuops.cluster.plugins.module_utils.driver import buildlog
+from ansible_collections.gpuops.cluster.plugins.module_utils.driver import buildlog, converge
 from ansible_collections.gpuops.cluster.plugins.module_utils.failure import Failure
 from tests.unit.driver.rig import K80, V100, Rig
 
@@ -57,3 +57,11 @@ def test_the_sites_own_packages_are_not_left_to_automatic_updates_in_silence(rig
     rig.on("apt-config", out=UNATTENDED).put("/etc/needrestart/needrestart.conf").converge()
     assert "nvidia_driver_install_method=packages" in rig.warnings[0]
     assert "{override_rc}{qr(^(gpuops-)?nvidia)} = 0;" in rig.read("/etc/needrestart/conf.d/gpuops-nvidia.conf")
+
+
+def test_the_preflight_names_the_files_that_the_install_asks_for(tmp_path):
+    host = centos_7(tmp_path)
+    assert [file["name"] for file in host.look()["files"]] == ["NVIDIA-Linux-x86_64-550.163.01.run"]
+    assert host.look()["files"] == converge.apply(host, {"settings": {}, "paths": {}, "rebooted": False})["files"]
+    host.check_mode = True
+    assert host.look()["files"] == []

@@ -1,6 +1,9 @@
 """The gpuops command: its settings, its installation, and the installed copy."""
 
 import json
+import modulefinder
+import os
+import shutil
 import subprocess
 import sys
 
@@ -22,12 +25,22 @@ def deploy(host, files, **variables):
 
 
 def test_the_installed_copy_needs_nothing_but_python(host):
-    files = {"__init__.py": "", **program.sources(str(ROOT / "plugins/module_utils"))}
-    deploy(host, files)
+    deploy(host, program.own_sources())
     text = host.read(program.COMMAND).replace("/usr/local/lib", host.path("/usr/local/lib"))
     for name in main.SUBCOMMANDS:
         ran = subprocess.run([sys.executable, "-IS", "-c", text, name, "--help"], capture_output=True, text=True)
         assert ran.returncode == 0 and "--json" in ran.stdout, ran.stderr
+
+
+def test_the_command_is_every_file_that_a_subcommand_can_import_and_no_other(tmp_path):
+    shutil.copytree(ROOT / "plugins/module_utils", tmp_path / "gpuops")
+    (tmp_path / "gpuops/__init__.py").touch()
+    finder = modulefinder.ModuleFinder([str(tmp_path)])
+    for name in main.SUBCOMMANDS:
+        finder.import_hook(f"gpuops.command.{name}")
+    files = [module.__file__ for module in finder.modules.values() if module.__file__]
+    assert set(program.own_sources()) == {os.path.relpath(file, tmp_path / "gpuops") for file in files}
+    assert "driver/converge.py" not in program.own_sources()
 
 
 def test_it_is_installed_once_and_mended_when_a_file_is_gone(host):
