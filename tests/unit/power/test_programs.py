@@ -162,6 +162,16 @@ def prove(site):
         install.prove(its, site.given, addresses, [name for name, node in site.nodes.items() if not node.flags])
 
 
+def test_a_login_that_cannot_be_removed_is_named(make, monkeypatch, tmp_path):
+    site = make("aws")
+    prove(site)
+    assert site.warnings == []
+    monkeypatch.setattr(tools.tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(tools.shutil, "rmtree", lambda *_folder, **_options: None)
+    prove(site)
+    assert len(site.warnings) == 1 and f"{next(tmp_path.rglob('login-*'))} could not be removed" in site.warnings[0]
+
+
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_the_proof_stops_and_starts_nothing(make, provider):
     site = make(provider).asleep("gpu2")
