@@ -11,7 +11,7 @@ nvidia_driver_force: false
 nvidia_driver_catalog: {}
 nvidia_driver_accept_grid_license: false
 nvidia_driver_pci_ids: []
-nvidia_driver_gpu_model: []
+nvidia_driver_gpu_model: ""
 nvidia_driver_instance_type: ""
 nvidia_driver_cloud: ""
 nvidia_driver_force_install: false

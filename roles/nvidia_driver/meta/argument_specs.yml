@@ -50,8 +50,7 @@ argument_specs:
         elements: str
         description: PCI ids such as 10de:1eb8, in place of those on the bus.
       nvidia_driver_gpu_model:
-        type: list
-        elements: str
+        type: str
         description: One GPU name, such as V(t4). It picks the driver when the host's PCI bus shows no NVIDIA GPU.
       nvidia_driver_instance_type:
         type: str
