@@ -5,6 +5,7 @@ import http.client
 from ..failure import Failure
 from ..host import epel, packages, services, system
 from ..host.machine import Host
+from .exposition import family
 
 PORT = 9100
 FOLDER = "/var/lib/prometheus/node-exporter"  # Where the packages of Debian, Ubuntu and EPEL look.
@@ -50,7 +51,7 @@ def apply(host: Host, wanted: bool, name: str) -> None:
     ours = ours or not (services.state(host, _UNIT).active or _page())
     if ours:
         _install(host)
-    lines = f'# HELP {_METRIC} Always 1.\n# TYPE {_METRIC} gauge\n{_METRIC}{{node="{name}"}} 1\n'
+    lines = family("host_info", "Always 1.", [({"node": name}, 1)])
     changed = host.write(_MARK, (_STARTED if ours else "") + lines)
     changed |= ours and services.running(host, _UNIT)
     if (changed or not ours) and not host.check_mode and not host.wait(lambda: _METRIC in _page(), 15 if ours else 0):

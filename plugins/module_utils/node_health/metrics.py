@@ -10,6 +10,7 @@ from ..host.machine import Host
 from ..inspection import rules
 from ..inspection.reading import Reading
 from ..inspection.smi import Gpu
+from ..monitoring.exposition import Sample, family
 from .program import COMMAND
 from .prolog import JOBS
 
@@ -69,16 +70,11 @@ def running_jobs(host: Host, gpus: Sequence[Gpu]) -> Dict[str, List[Job]]:
 
 
 def render(node: Reading, findings: Sequence[Finding], jobs: Mapping[str, Sequence[Job]]) -> str:
-    families: Dict[str, List[str]] = {}
+    families: Dict[Tuple[str, str], List[Sample]] = {}
 
-    def add(name: str, text: str, value: Optional[float], **labels: str) -> None:
-        name = f"gpuops_{name}"
+    def add(name: str, meaning: str, value: Optional[float], **labels: str) -> None:
         if value is not None:
-            kind = "counter" if name.endswith("_total") else "gauge"
-            escaped = {key: re.sub(r'([\\"])', r"\\\1", one).replace("\n", " ") for key, one in labels.items()}
-            listed = "".join(f',{key}="{one}"' for key, one in escaped.items())
-            lines = families.setdefault(name, [f"# HELP {name} {text}", f"# TYPE {name} {kind}"])
-            lines.append(f'{name}{{node="{node.name}"{listed}}} {value:.15g}')
+            families.setdefault((name, meaning), []).append(({"node": node.name, **labels}, value))
 
     add("node_inspection_timestamp_seconds", "When this was written.", int(time.time()))
     add("node_hardware_healthy", "0 while a finding should keep jobs away.", int(all(map(is_watch, findings))))
@@ -97,7 +93,7 @@ def render(node: Reading, findings: Sequence[Finding], jobs: Mapping[str, Sequen
         add("gpu_mig_instances", "MIG instances, while MIG is on.", gpu.instances if gpu.partitioned else None, **which)
         for job_id, user in jobs.get(gpu.bus_id, ()):
             add("gpu_job", "A job that has the GPU, or a MIG instance of it.", 1, **which, job_id=job_id, user=user)
-    return "".join(f"{line}\n" for lines in families.values() for line in lines)
+    return "".join(family(name, meaning, samples) for (name, meaning), samples in families.items())
 
 
 def schedule(host: Host, settings: Mapping[str, Any]) -> None:

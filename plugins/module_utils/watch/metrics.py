@@ -1,25 +1,16 @@
 """What the controller in charge knows, in Prometheus' text format."""
 
-from typing import Dict, List, Sequence, Tuple
+from typing import List, Sequence, Tuple
 
 from ..host.machine import Host
 from ..monitoring import prometheus
+from ..monitoring.exposition import Sample, family
 from ..repair import cases
 from ..repair.machine import View
 from . import gating
 from .store import Memory
 
 PATH = prometheus.CONTROLLER_METRICS
-Samples = Sequence[Tuple[Dict[str, str], float]]
-
-
-def _gauge(name: str, meaning: str, samples: Samples) -> List[str]:
-    """The labels are slugs and node names, which need no escaping."""
-    lines = [f"# HELP gpuops_{name} {meaning}", f"# TYPE gpuops_{name} gauge"]
-    for labels, value in samples:
-        pairs = ",".join(f'{key}="{text}"' for key, text in labels.items())
-        lines.append(f"gpuops_{name}{{{pairs}}} {value}")
-    return lines
 
 
 def render(view: View, memory: Memory) -> str:
@@ -31,7 +22,7 @@ def render(view: View, memory: Memory) -> str:
     named = {name: {"node": name, "cause": case["fault"]["cause"]} for name, case in out.items()}
     serving = sum(not cases.closed_by(node) and not node.down for node in view.nodes.values())
     last = gating.latest()
-    gauges: List[Tuple[str, str, Samples]] = [
+    gauges: List[Tuple[str, str, Sequence[Sample]]] = [
         ("cluster_nodes", "Slurm's nodes.", [({}, len(view.nodes))]),
         ("cluster_nodes_in_service", "Nodes that take jobs.", [({}, serving)]),
         ("cluster_node_out", "1 for a node that a fault keeps out of service.", [(named[name], 1) for name in out]),
@@ -55,7 +46,7 @@ def render(view: View, memory: Memory) -> str:
         ("cluster_last_gate_timestamp_seconds", "When it started.", [({}, last["timestamp"])] if last else []),
         ("cluster_watch_timestamp_seconds", "When the controller last looked at the nodes.", [({}, view.now)]),
     ]
-    return "".join(f"{line}\n" for gauge in gauges for line in _gauge(*gauge))
+    return "".join(family(*gauge) for gauge in gauges)
 
 
 def write(host: Host, view: View, memory: Memory) -> None:

@@ -6,22 +6,9 @@ from typing import Any, Dict, Iterable, List, Mapping, Optional, Tuple
 from ...module_utils.gate.history import Entry, has_result
 from ...module_utils.gate.report import Report
 from ...module_utils.gate.wording import VERDICTS, printable
+from ...module_utils.monitoring.exposition import Sample, family
 
 _WORST_FIRST = ("fail", "inconclusive", "pass")
-Sample = Tuple[Dict[str, str], Optional[float]]
-
-
-def _quoted(value: str) -> str:
-    return '"' + printable(value).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
-
-
-def _gauge(name: str, meaning: str, common: Dict[str, str], samples: Iterable[Sample]) -> List[str]:
-    lines = [f"# HELP gpuops_gate_{name} {meaning}", f"# TYPE gpuops_gate_{name} gauge"]
-    for labels, value in samples:
-        if value is not None:
-            pairs = ",".join(f"{label}={_quoted(text)}" for label, text in {**common, **labels}.items())
-            lines.append(f"gpuops_gate_{name}{{{pairs}}} {value}")
-    return lines
 
 
 def _bytes(gigabytes: Optional[float]) -> Optional[int]:
@@ -88,4 +75,11 @@ def render(report: Report, earlier: Optional[Mapping[str, List[Entry]]] = None) 
         ),
     ]
     common = {label: str(report.get(label) or "") for label in ("cluster", "partition")}
-    return "".join(f"{line}\n" for name, meaning, samples in gauges for line in _gauge(name, meaning, common, samples))
+
+    def labelled(labels: Dict[str, str]) -> Dict[str, str]:
+        return {label: printable(text) for label, text in {**common, **labels}.items()}
+
+    return "".join(
+        family(f"gate_{name}", meaning, ((labelled(labels), value) for labels, value in samples))
+        for name, meaning, samples in gauges
+    )
