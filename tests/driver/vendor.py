@@ -80,6 +80,7 @@ def apt_repository(node, scratch):
 def _spec(package, extra=""):
     lines = [f"Name: {package.name}", f"Version: {package.version}", "Release: 1.el9", "Summary: stand-in", extra]
     lines += ["License: GPL-3.0-or-later", "BuildArch: noarch", "AutoReqProv: no"]
+    lines += ["%define _binaries_in_noarch_packages_terminate_build 0"]  # nvidia-smi is NVIDIA's own.
     lines += [f"Requires: {name} = 3:{package.version}" for name in package.needs]
     lines += [f"Conflicts: {package.conflicts}"] * bool(package.conflicts)
     lines += [
@@ -116,6 +117,7 @@ def dnf_repository(node):
     headers = standin.header_files(kernel)
     specs = [(package, "Epoch: 3") for package in vendor]
     specs += [(Package(name, "1"), "") for name in tools] + [(Package(f"kernel-devel-{kernel}", "1", headers), "")]
+    specs += [(Package(f"kernel-devel-matched-{kernel}", "1"), "")]
     specs += [(Package("rocky-release", "9"), "Provides: /bin/sh, system-release, system-release(releasever) = 9")]
     files = {}
     for package, extra in specs:
