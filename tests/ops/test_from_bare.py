@@ -91,7 +91,7 @@ def test_what_was_set_while_the_backup_was_in_charge_is_handed_back(lab):
     lab.sh(
         "ctl2", "scontrol create reservation=later start=now+7days duration=60 users=root partition=urgent nodes=gpu1"
     )
-    number = slurm.start_waiting_job(lab, "gpu1", "--partition=urgent")
+    number = slurm.start_waiting_job(lab, "gpu1", "--partition=urgent", "--time=60")  # It ends before the reservation.
     run = lab.playbook("upgrade", "-e", "slurm_install_version=26.05", inventory=inventory, check=False)
     assert run.changed == 0 and "its backup is in charge" in slurm.summary(run)
 
