@@ -73,6 +73,7 @@ def _pci(device, pci_class, sockets):
         "subsystem_device": f"0x{subsystem_device}",
         "numa_node": socket if len(sockets) > 1 else -1,
         "local_cpulist": _listed(_cpus(sockets[socket])),
+        **device.get("link", {}),
     }
     return {f"pci/0000:{device['address']}/{name}": text for name, text in attributes.items()}
 

@@ -62,8 +62,8 @@ p5-efa:
 l40s-ethernet:
   sockets: 2
   gpus:
-    - {address: "9d:00.0", id: "10de:26b9", socket: 1}
-    - {address: "c3:00.0", id: "10de:26b9", socket: 1}
+    - {address: "9d:00.0", id: "10de:26b9", socket: 1, link: &pcie4 {max_link_speed: 16.0 GT/s PCIe, current_link_width: 16}}
+    - {address: "c3:00.0", id: "10de:26b9", socket: 1, link: *pcie4}
   adapters:
     - address: "b1:00.0"
       id: "15b3:101b"

@@ -68,6 +68,8 @@ def test_p5_with_efa():
 
 def test_l40s_with_connectx_on_ethernet():
     with deployed("l40s-ethernet", "1", "1 x RoCE at 100 Gb/s") as lab:
+        assert "a PCIe link of 31.5 GB/s" in str(lab.report())
+
         # Without ib_umad, as a distribution's rdma-core leaves it, containers start all the same.
         lab.sh("gpu1", "rm -r /sys/class/infiniband_mad /sys/module/ib_umad")
         container = ["-wgpu1", "--gpus=1", f"--container-image={lab.job_image}", "nvidia-smi", "-L"]
