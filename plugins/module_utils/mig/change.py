@@ -89,8 +89,10 @@ def apply(host: Host, wanted: Sequence[Profiles], anew: Collection[int] = ()) ->
 def restore(host: Host) -> None:
     """Make the stored layout again: after a boot, a reset or a reload of the driver."""
     wanted = stored.load(host)
-    fault = stored.fault(host, reading.read(host)) if wanted else None
-    if not wanted or not fault:
+    if not wanted:
+        return
+    fault = stored.fault(host, reading.read(host))
+    if not fault:
         return
     if len(reading.read(host)) != len(wanted):  # The indexes may now be those of other GPUs.
         raise fault

@@ -122,9 +122,9 @@ class Tools:
         machines = [self._given["machines"][name] for name in names]
         first, provider = machines[0], machines[0]["provider"]
         row = PROVIDERS[provider]
-        env, trouble = self._login(first)
-        if trouble:
-            return trouble
+        env, refusal = self._login(first)
+        if refusal:
+            return refusal
         argv, acts = _argv(what, machines), what in (providers.START, providers.STOP)
         for pause in (*_PAUSES, 0):
             if acts:
@@ -142,7 +142,6 @@ class Tools:
             if trouble.cause != THROTTLED or self._clock.now() + pause > self._deadline:
                 break
             self._clock.sleep(pause)
-        assert trouble
         shared = trouble.shared or result.rc in (NOT_FOUND, TIMED_OUT)
         return Trouble(FAILED if trouble.cause == THROTTLED else trouble.cause, trouble.words, shared)
 
