@@ -101,6 +101,7 @@ def test_what_was_set_while_the_backup_was_in_charge_is_handed_back(lab):
         assert "PartitionName=urgent" in lab.sh("ctl", "scontrol show reservation later").stdout
         assert slurm.job(lab, number)["JobState"] == "RUNNING"
     assert slurm.release(lab, "gpu1", number) == ("COMPLETED", "0:0")
+    lab.sh("ctl", "scontrol delete reservation=later")  # No job without a time limit starts before it.
 
 
 def test_a_controller_that_still_runs_does_not_leave_the_inventory(lab):
