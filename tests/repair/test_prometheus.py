@@ -11,6 +11,7 @@ from tests.repair import alert_cases
 from tests.repair.site import all_idle, events, gpuops
 
 FOLDER = "/etc/gpuops/prometheus"
+CONTROLLER_METRICS = "/var/lib/prometheus/node-exporter/gpuops-controller.prom"
 CONFIG = f"""
 global: {{scrape_interval: 3s, evaluation_interval: 3s}}
 rule_files: [{FOLDER}/alerts.yml]
@@ -42,7 +43,7 @@ def test_promtool_passes_a_test_of_every_rule(lab, query):
     lab.write("ctl", "/tmp/cases.yml", alert_cases.for_promtool(f"{FOLDER}/alerts.yml"))
     assert "SUCCESS" in lab.sh("ctl", "promtool test rules /tmp/cases.yml").stdout
     lab.sh("ctl", "promtool check config /etc/prometheus/prometheus.yml")
-    lab.sh("ctl", "promtool check metrics </var/lib/prometheus/node-exporter/gpuops-controller.prom")
+    lab.sh("ctl", f"promtool check metrics <{CONTROLLER_METRICS}")
 
 
 def test_prometheus_scrapes_every_host_and_alerts_on_a_gpu_that_must_be_replaced(lab, query):
@@ -61,5 +62,7 @@ def test_prometheus_scrapes_every_host_and_alerts_on_a_gpu_that_must_be_replaced
     events(lab, "returned")
     all_idle(lab)
     lab.wait_for(lambda: not query("gpuops_cluster_node_needs_person"), "the alert to end")
-    for name in {name for rule in alert_cases.rules() for name in re.findall(r"gpuops_\w+", rule["expr"])}:
-        assert query(f"last_over_time({name}[1h])"), f"a rule reads {name}, which no host has written"
+    read = {name for rule in alert_cases.rules() for name in re.findall(r"gpuops_\w+", rule["expr"])}
+    # This lab has no power saving, so that one metric is declared and has no series.
+    assert {name for name in read if not query(f"last_over_time({name}[1h])")} == {"gpuops_cluster_node_stopped"}
+    assert "# TYPE gpuops_cluster_node_stopped gauge" in lab.read("ctl", CONTROLLER_METRICS)
