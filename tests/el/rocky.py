@@ -21,7 +21,7 @@ _SLURM_CONF = (
 )
 _DBD_CONF = "DbdHost=localhost\nStorageType=accounting_storage/mysql\nStoragePass=password\nStorageUser=slurm\n"
 _PLAIN = "gcc make elfutils-libelf-devel kmod tar dnf-plugins-core python3-dnf-plugin-versionlock munge pmix"
-_PLAIN += " mariadb-server rdma-core libibverbs libibverbs-utils infiniband-diags"
+_PLAIN += " bash mariadb-server rdma-core libibverbs libibverbs-utils infiniband-diags"
 
 
 def repo(name, enabled=True):
