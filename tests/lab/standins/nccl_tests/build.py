@@ -17,12 +17,12 @@ ENVIRONMENT = [
 ]
 
 
-# Repository: its tag, and the files that it adds. The public ones stand under their real names, for `auto` to find.
+# Repository: its tags, and the files that it adds. The public ones stand under their real names, for `auto` to find.
 IMAGES = {
-    "nccl-tests": ("latest", {}),
-    "coreweave/nccl-tests": ("12.9.1-devel-ubuntu22.04-nccl2.27.6-1-7c12c62", {}),
+    "nccl-tests": (["latest"], {}),
+    "coreweave/nccl-tests": ([f"12.9.1-devel-ubuntu{one}-nccl2.27.6-1-7c12c62" for one in ("20.04", "22.04")], {}),
     "hpc-cloud/nccl-tests": (
-        "cuda13.0.2-efa1.48.0-ofiv1.19.0-ncclv2.30.4-1-testsv2.18.3",
+        ["cuda13.0.2-efa1.48.0-ofiv1.19.0-ncclv2.30.4-1-testsv2.18.3"],
         {"opt/amazon/ofi-nccl/lib/libnccl-net.so": (b"A placeholder for NCCL's EFA plugin.\n", 0o644)},
     ),
 }
@@ -32,11 +32,11 @@ def build(folder, node_image):
     say("building the job image (Open MPI and the all_reduce_perf stand-in)")
     options = ["--rm", "--network=host", f"--volume={Path(__file__).parent}:/src:ro", *image.outside_access()]
     layer = docker("run", *options, node_image, "sh", "/src/rootfs.sh", stdin=b"", timeout=1200).stdout
-    for repository, (tag, added) in IMAGES.items():
-        _image(folder / repository, tag, [layer, gzip.compress(tar(added), mtime=0)] if added else [layer])
+    for repository, (tags, added) in IMAGES.items():
+        _image(folder / repository, tags, [layer, gzip.compress(tar(added), mtime=0)] if added else [layer])
 
 
-def _image(folder, tag, layers):
+def _image(folder, tags, layers):
     config = {
         "architecture": architecture(),
         "os": "linux",
@@ -51,7 +51,8 @@ def _image(folder, tag, layers):
         "config": _blob(folder, "application/vnd.oci.image.config.v1+json", json.dumps(config).encode()),
         "layers": [_blob(folder, "application/vnd.oci.image.layer.v1.tar+gzip", layer) for layer in layers],
     }
-    (folder / "manifests" / tag).write_text(json.dumps(manifest))
+    for tag in tags:
+        (folder / "manifests" / tag).write_text(json.dumps(manifest))
 
 
 def _digest(content):
