@@ -25,6 +25,15 @@ def upgrade(lab, *args, check=True, **variables):
     return lab.playbook("upgrade", *extra, *args, check=check, timeout=7200)
 
 
+def stop_as_an_upgrade_does(lab):
+    """What a run leaves that is killed after this step. After `systemctl stop`, Slurm forgets what was set by hand."""
+    step = {"gpuops.cluster.upgrade_daemons": {"roles": ["controller", "database"], "state": "stopped"}}
+    playbook = lab.state / "stop.yml"
+    playbook.write_text(json.dumps([{"hosts": "ctl", "become": True, "gather_facts": False, "tasks": [step]}]))
+    lab.playbook(playbook)
+    assert lab.sh("ctl", "systemctl is-active slurmctld slurmdbd", check=False).stdout.split() == ["inactive"] * 2
+
+
 def as_user(lab, command):
     """On the login host, as an ordinary account."""
     return lab.sh("login", f"cd /tmp && {command}", user="gpuops", timeout=300).stdout.strip()
@@ -146,7 +155,7 @@ def test_an_interrupted_upgrade_to_26_05_keeps_the_queue_and_the_history(lab):
     lab.mirror.publish_deb(*debs)
     work = Work(lab)
     upgrade(lab, "--limit=ctl", **UNSTABLE)
-    lab.exec("ctl", ["systemctl", "stop", "slurmctld", "slurmdbd"])
+    stop_as_an_upgrade_does(lab)
     upgrade(lab, **UNSTABLE)
 
     work.assert_kept()
