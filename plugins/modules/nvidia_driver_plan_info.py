@@ -26,7 +26,11 @@ now: {description: The driver that the host has., type: str, returned: for a pla
 planned: {description: The driver that it would have., type: str, returned: for a plan}
 why: {description: The reasons., type: str, returned: for a plan}
 reboot: {description: Whether that takes a reboot., type: str, returned: for a plan}
-files: {description: Entries for M(gpuops.cluster.artifact)., type: list, returned: except for V(table)}
+files:
+  description: Entries for M(gpuops.cluster.artifact).
+  type: list
+  elements: dict
+  returned: except for V(table)
 """
 
 from ..module_utils import entry
