@@ -67,11 +67,12 @@ from typing import Any, Dict
 
 from ..module_utils import entry
 from ..module_utils.host import transfer
+from ..module_utils.host.checksums import sha256
 from ..module_utils.host.machine import Host
 
 
-def work(host: Host, params: Dict[str, Any]) -> None:
-    route = params["route"]
+def work(host: Host, params: Dict[str, Any]) -> Dict[str, Any]:
+    checksums, route = {}, params["route"]
     for file in params["files"]:
         name, path = file["name"], os.path.join(params["dest"], file["name"])
         if route and not file["checksum"]:
@@ -81,6 +82,10 @@ def work(host: Host, params: Dict[str, Any]) -> None:
         elif name in params["staged"] and not host.check_mode:
             with open(params["staged"][name], "rb") as staged:
                 transfer.keep(host, staged, path, file["checksum"])
+            checksums[name] = file["checksum"]
+        elif os.path.isfile(path):
+            checksums[name] = sha256(path)
+    return {"checksums": checksums}
 
 
 def main() -> None:

@@ -28,10 +28,18 @@ class Node:
         arguments = {"files": files, "dest": self._folder, **more}
         return dict(self._action._execute_module("gpuops.cluster.artifact", arguments, task_vars=self._variables))
 
+    def _take(self, checksums: Mapping[str, Optional[str]], **more: Any) -> Dict[str, str]:
+        """The sha256 of each named file that the node has, after moving any staged ones into place."""
+        answer = self._module(checksums, **more)
+        if answer.get("failed"):
+            raise Failure(answer.get("msg", "the node could not take the files"), saw=answer.get("module_stderr", ""))
+        return dict(answer["checksums"])
+
     def checksums(self, names: Sequence[str]) -> Dict[str, str]:
         """The sha256 of each of these files on the node, or nothing. A module would cost 150 kB and half a second."""
-        folder = self._action._remote_expand_user(self._folder)
-        paths = " ".join(shlex.quote(posixpath.join(folder, name)) for name in names)
+        if re.search("[$~]", self._folder):  # Only the module expands these as it does when it writes.
+            return self._take(dict.fromkeys(names))
+        paths = " ".join(shlex.quote(posixpath.join(self._folder, name)) for name in names)
         script = f'for file in {paths}; do echo "gpuops-sum $([ -f "$file" ] && sha256sum <"$file")"; done'
         output = self._action._low_level_execute_command(f"/bin/sh -c {shlex.quote(script)}")["stdout"]
         return dict(zip(names, re.findall(r"gpuops-sum (\w*)", output)))
@@ -76,8 +84,6 @@ class Node:
             for name, path in staged.items():
                 action._transfer_file(str(files[name].path), path)
             action._fixup_perms2([folder, *staged.values()], execute=False)
-            answer = self._module({name: one.sha256 for name, one in files.items()}, staged=staged)
+            self._take({name: one.sha256 for name, one in files.items()}, staged=staged)
         finally:
             action._remove_tmp_path(shell.tmpdir)
-        if answer.get("failed"):
-            raise Failure(answer.get("msg", "the node could not take the files"), saw=answer.get("module_stderr", ""))

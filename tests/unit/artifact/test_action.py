@@ -30,6 +30,14 @@ def test_a_dead_first_source_one_download_and_a_push_only_where_the_copy_differs
     assert "no sha256 is known for" in result.words and "passed the runfile's own integrity check" in result.words
 
 
+def test_a_variable_in_dest_is_expanded_and_the_file_is_pushed_once(tmp_path, server):
+    task = fetch(tmp_path, [f"{server.url}/good/{NAME}"], SHA, environment={"SCRATCH": str(tmp_path)})
+    task["gpuops.cluster.artifact"]["dest"] = "$SCRATCH/files"
+    result = play(tmp_path, [task, task], variables={"artifact_cache_dir": str(tmp_path / "cache")})
+    assert (result.rc, result.changed) == (0, 1), result.output
+    assert (tmp_path / "files" / NAME).read_bytes() == CONTENT
+
+
 def test_with_every_source_dead_one_message_names_each_and_the_override(tmp_path, server, dead):
     urls = [f"{dead}/{NAME}", f"{server.url}/404/{NAME}", f"{server.url}/page/{NAME}"]
     task = fetch(tmp_path, urls)
