@@ -182,4 +182,5 @@ def test_the_backup_from_before_the_upgrade_brings_a_bare_controller_back(lab, t
     assert lab.sh("ctl", "sha256sum /etc/munge/munge.key").stdout == key
     assert as_user(lab, "squeue -h --name=held -o '%P %T'") == "urgent PENDING"
     assert_set_by_hand(lab)
-    assert int(as_user(lab, "sbatch --parsable --output=/dev/null --wait --wrap=true")) > int(last)
+    # gpu2 is drained, so the job must end before gpu1's reservation begins.
+    assert int(as_user(lab, "sbatch --parsable --output=/dev/null --wait --time=5 --wrap=true")) > int(last)
