@@ -153,12 +153,10 @@ def test_turning_it_off_needs_every_node_up_and_leaves_nothing(lab):
     run = lab.deploy("--limit", "ctl,gpu2", inventory=inventory, check=False)
     assert run.rc and "gpu1: slurm_power is no longer set, and this run does not reach" in slurm.summary(run)
 
+    # Slurm must have ended the stop that followed the failed start.
+    lab.wait_for(lambda: "POWERED_DOWN" in node(lab, "gpu1")[0], "gpu1 to stop", 180)
     lab.cloud.switch("gpu1", True)
-    lab.wait_for(
-        lambda: "POWERED_DOWN" not in node(lab, "gpu1")[0] and "POWERING_DOWN" not in node(lab, "gpu1")[0],
-        "gpu1 to register",
-        180,
-    )
+    lab.wait_for(lambda: "POWERED_DOWN" not in node(lab, "gpu1")[0], "gpu1 to register", 180)
     lab.exec("ctl", ["scontrol", "update", "nodename=gpu[1-2]", "state=resume"])
     lab.deploy(inventory=inventory)
     assert "gpuops-power" not in lab.read("ctl", "/etc/slurm/slurm.conf")
