@@ -22,6 +22,12 @@ def slurm_knows_the_gpus(lab, sockets):
     assert lab.sh("gpu1", ask).stdout == "b false\n"
 
 
+def slurm_has_the_cpus_that_slurmd_counts(lab):
+    counted = dict(re.findall(r"(\w+)=(\S+)", lab.sh("gpu1", "slurmd -C").stdout))
+    shown = lab.sh("ctl", "sinfo -h -n gpu1 -o '%c %X %Y %Z'").stdout.split()
+    assert shown == [counted[key] for key in ("CPUs", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore")]
+
+
 def nvml_plugin_path(lab):
     return lab.sh("gpu1", "dirname /usr/lib/*/slurm-wlm/mpi_pmi2.so").stdout.strip() + "/gpu_nvml.so"
 

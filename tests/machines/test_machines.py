@@ -22,6 +22,7 @@ def deployed(machine, sockets, network):
         assert (report["verdict"], report["notes"]) == ("pass", []), told(report)
         assert (report["nodes"]["gpu1"]["network"], report["nodes"]["gpu1"]["gpudirect"]) == (network, True)
         checks.slurm_knows_the_gpus(lab, sockets)
+        checks.slurm_has_the_cpus_that_slurmd_counts(lab)
         checks.nvml_agrees_with_gres_conf(lab)
         assert lab.deploy().changed == 0
         yield lab

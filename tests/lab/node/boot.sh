@@ -29,6 +29,11 @@ mount --bind /run/lab/module /sys/module
 mount --bind /run/lab/driver /proc/driver
 mount --bind /var/lib/lab/pci /sys/bus/pci/devices
 
+# `slurmd -C` of 24.11 looks for each GPU under its driver, and crashes if it is not there.
+mkdir /run/lab/pci-drivers
+ln -s /sys/bus/pci/devices /run/lab/pci-drivers/nvidia
+mount --bind /run/lab/pci-drivers /sys/bus/pci/drivers
+
 cp /var/lib/lab/busbw /proc/driver/lab/
 
 # Containers share the machine's kernel log and cannot open it. Faults write their lines to this file.
