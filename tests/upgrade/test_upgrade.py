@@ -31,7 +31,7 @@ def stop_as_an_upgrade_does(lab):
     playbook = lab.state / "stop.yml"
     playbook.write_text(json.dumps([{"hosts": "ctl", "become": True, "gather_facts": False, "tasks": [step]}]))
     lab.playbook(playbook)
-    assert lab.sh("ctl", "systemctl is-active slurmctld slurmdbd", check=False).stdout.split() == ["inactive"] * 2
+    assert lab.sh("ctl", "systemctl show --value --property=MainPID slurmctld slurmdbd").stdout.split() == ["0"] * 2
 
 
 def as_user(lab, command):
