@@ -31,6 +31,7 @@ def stop_as_an_upgrade_does(lab):
     playbook = lab.state / "stop.yml"
     playbook.write_text(json.dumps([{"hosts": "ctl", "become": True, "gather_facts": False, "tasks": [step]}]))
     lab.playbook(playbook)
+    # systemd sometimes calls a stopped slurmdbd 26.05 failed, because it dies of SIGUSR1 while it shuts down.
     assert lab.sh("ctl", "systemctl show --value --property=MainPID slurmctld slurmdbd").stdout.split() == ["0"] * 2
 
 
