@@ -81,6 +81,8 @@ releases:
         - Hosts in the groups ``slurm-compute`` and ``slurm-controller`` get their
           roles.
         - Jobs keep their shared memory when their user logs out of a node.
+        - MariaDB's ``innodb_snapshot_isolation`` is turned off, because it ends slurmdbd
+          when two writes conflict. The first run restarts MariaDB.
         - On RHEL 9 and its kin, installing DKMS no longer makes a kernel without
           modules the boot default.
         - The ``slurm`` role, used alone, no longer removes pyxis from plugstack.conf.

@@ -108,4 +108,5 @@ def test_the_job_outlives_a_full_rerun_too_and_sacct_shows_gpus(lab, long_job):
     argv = ["sacct", "-nPX", "-j", number, "--format=State,Account,AllocTRES"]
     lab.wait_for(lambda: lab.exec("ctl", argv).stdout.startswith("COMPLETED|research|"), "the job's record")
     assert "gres/gpu=2" in lab.exec("ctl", argv).stdout
+    assert lab.exec("ctl", ["mariadb", "-Ne", "SELECT @@innodb_snapshot_isolation"]).stdout == "0\n"
     assert lab.sh("ctl", "sacctmgr -nP show qos small format=MaxTRESPU,MaxWall").stdout == "gres/gpu=1|1-00:00:00\n"

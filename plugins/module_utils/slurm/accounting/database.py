@@ -18,8 +18,15 @@ _LOCAL = "localhost"
 _START_TIMEOUT = 180
 # EPEL's package installs a live slurmdbd.conf with this password, which every user of the host could guess.
 _SAMPLE_PASSWORDS = ("", "password")
-# The values of Slurm's accounting guide; slurmdbd complains of smaller ones.
-_TUNING = f"# {MANAGED}\n[mysqld]\ninnodb_buffer_pool_size=4096M\ninnodb_lock_wait_timeout=900\n"
+# The numbers are those of Slurm's accounting guide; slurmdbd complains of smaller ones. With snapshot isolation, the
+# default from MariaDB 11.6.2, two writes that conflict end slurmdbd. `loose_` lets a server without that option start.
+_TUNING = f"""\
+# {MANAGED}
+[mysqld]
+innodb_buffer_pool_size=4096M
+innodb_lock_wait_timeout=900
+loose_innodb_snapshot_isolation=OFF
+"""
 
 
 def read_settings(given: Mapping[str, Any]) -> Dict[str, Any]:
