@@ -60,6 +60,16 @@ def await_stop(lab, *names):
     assert not any(map(lab.cloud.is_on, names))
 
 
+def stop_only_gpu2(lab):
+    """With one node kept warm, gpu1 may have been stopped in favour of gpu2, which ran the last job."""
+    lab.exec("ctl", ["scontrol", "update", "nodename=gpu2", "state=power_down"])
+    await_stop(lab, "gpu2")
+    if node(lab, "gpu1")[0] & {"POWER_DOWN", "POWERING_DOWN", "POWERED_DOWN"}:
+        await_stop(lab, "gpu1")
+        lab.exec("ctl", ["scontrol", "update", "nodename=gpu1", "state=power_up"])
+        lab.wait_for(lambda: node(lab, "gpu1")[0] == {"IDLE"}, "gpu1 to start", 180)
+
+
 def await_end(lab, number):
     ended = ("COMPLETED", "FAILED", "NODE_FAIL", "CANCELLED")
     lab.wait_for(lambda: slurm.job(lab, number)["JobState"] in ended, "the job to end", 240)

@@ -107,8 +107,7 @@ def test_a_deployment_a_gate_and_the_status_leave_a_stopped_node_out(lab):
 
 
 def test_a_node_that_missed_a_change_takes_no_job_until_a_run_wakes_it(lab):
-    lab.exec("ctl", ["scontrol", "update", "nodename=gpu2", "state=power_down"])
-    await_stop(lab, "gpu2")
+    site.stop_only_gpu2(lab)
     inventory = site.inventory(lab, slurm_power_keep_warm=1, startup_scripts_compute=["touch /var/tmp/new"])
     assert "gpu2 missed a change of mounts or users or scripts" in slurm.summary(lab.deploy(inventory=inventory))
     states, reason = node(lab, "gpu2")
@@ -122,8 +121,7 @@ def test_a_node_that_missed_a_change_takes_no_job_until_a_run_wakes_it(lab):
 
 def test_an_upgrade_leaves_a_stopped_node_out_and_then_wakes_it(lab):
     inventory = site.inventory(lab, slurm_power_keep_warm=1, startup_scripts_compute=["touch /var/tmp/new"])
-    lab.exec("ctl", ["scontrol", "update", "nodename=gpu2", "state=power_down"])
-    await_stop(lab, "gpu2")
+    site.stop_only_gpu2(lab)
     version = ["-e", f"nvidia_driver_version={site.NEXT_DRIVER}"]
     run = lab.playbook("upgrade", *version, inventory=inventory)
     assert "Left out, as stopped to save power: gpu2." in slurm.summary(run)
