@@ -1,5 +1,6 @@
 """Interrupted deployments, one host alone, a backup controller and a new key. The tests build on each other."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -29,15 +30,22 @@ def lab():
 def kill_deployment(lab, inventory, reached):
     """End Ansible, and with it whatever it was running on the host, as soon as the shell test holds there."""
     argv = [BIN / "ansible-playbook", "-i", inventory, ROOT / "playbooks/slurm-cluster.yml"]
-    quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
-    with subprocess.Popen(
-        argv, cwd=ROOT, env={**os.environ, **lab.environment()}, start_new_session=True, **quiet
-    ) as play:
+    log, env = lab.state / "killed.log", {**os.environ, **lab.environment()}
+    with (
+        log.open("w") as out,
+        subprocess.Popen(
+            argv, cwd=ROOT, env=env, start_new_session=True, stdin=subprocess.DEVNULL, stdout=out, stderr=out
+        ) as play,
+    ):
         try:
-            lab.sh("ctl", f"timeout 500 sh -c 'until {reached}; do sleep 0.05; done'", timeout=520)
-            assert play.poll() is None
+            wait = f"timeout 10 sh -c 'until {reached}; do sleep 0.05; done'"
+            lab.wait_for(
+                lambda: play.poll() is not None or not lab.sh("ctl", wait, check=False).returncode, reached, 500
+            )
+            assert play.poll() is None, log.read_text()[-4000:]
         finally:
-            os.killpg(play.pid, signal.SIGKILL)
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(play.pid, signal.SIGKILL)
     lab.sh("ctl", KILL_ADMINS_PROCESSES)
 
 
