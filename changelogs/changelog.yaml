@@ -68,6 +68,8 @@ releases:
           run change the package's own file.
         - A partition with an empty list of hosts or groups has no nodes. It had all
           of them.
+        - A run after a killed dpkg reinstalls the package that dpkg had just unpacked.
+          It failed until someone did that by hand.
         - A run keeps the partitions, features and weights that were set with scontrol.
         - A single line in ``slurm_plugstack`` need not be in a list, and a variable
           that another one refers to is no longer taken for a misspelling.

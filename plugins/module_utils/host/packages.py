@@ -102,6 +102,13 @@ def _apt(host: Host, arguments: Sequence[str]) -> Result:
     return results[-1]
 
 
+def _torn(host: Host, arguments: Sequence[str]) -> List[str]:
+    """What dpkg was killed just after unpacking. It will not configure such a package, and apt does not replace it."""
+    files = {os.path.basename(word).partition("_")[0]: word for word in arguments if word.endswith(".deb")}
+    rows = [row for row in _dpkg(host, []) if row[2].endswith(" reinstreq unpacked")]
+    return [files.get(name, f"{name}={version}") for name, version, _status in rows]
+
+
 def _apt_change(host: Host, arguments: Sequence[str]) -> Result:
     with _daemons_kept_stopped(host):
         result = _apt(host, arguments)
@@ -110,6 +117,10 @@ def _apt_change(host: Host, arguments: Sequence[str]) -> Result:
             result = _apt(host, arguments)
         if not result.ok and "--fix-broken" in result.text:
             _apt(host, ["install", "-y", "--fix-broken", "--no-remove", "--no-install-recommends"])
+            result = _apt(host, arguments)
+        torn = [] if result.ok else _torn(host, arguments)
+        if torn:
+            _apt(host, ["install", "-y", "--reinstall", "--no-remove", "--no-install-recommends", *torn])
             result = _apt(host, arguments)
         if not result.ok and _STALE_INDEX.search(result.text):
             refresh(host)

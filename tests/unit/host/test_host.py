@@ -48,7 +48,21 @@ def test_apt_recovers_from(host, error, cure):
     answers = [Result(100, "", error)]
     host.on("apt-get", do=lambda argv: answers.pop() if answers else None).on("dpkg")
     packages.install(host, ["x"])
-    assert cure in host.calls[1] and host.changes == ["install x"]
+    assert cure in [call for call in host.calls if call[0] != "dpkg-query"][1] and host.changes == ["install x"]
+
+
+def test_a_package_that_a_killed_dpkg_had_just_unpacked_is_installed_again(host):
+    rows = [
+        "enroot\t4.2.1-1\tinstall reinstreq unpacked",
+        "gcc\t4:14.2.0-1\tinstall ok unpacked",
+        "libitm1\t14.2.0-19\tinstall reinstreq unpacked",
+    ]
+    answers = [Result(100, "", "E: Sub-process /usr/bin/dpkg returned an error code (1)")]
+    host.on("apt-get", do=lambda argv: answers.pop() if answers else None).on("dpkg-query", out="\n".join(rows))
+    packages.install(host, ["gcc", "/cache/enroot_4.2.1-1_amd64.deb"])
+    first, cure, again = host.ran("apt-get")
+    assert "--reinstall" in cure and cure[-2:] == ["/cache/enroot_4.2.1-1_amd64.deb", "libitm1=14.2.0-19"]
+    assert again == first
 
 
 def test_systems(host):
