@@ -118,12 +118,12 @@ def _apt_change(host: Host, arguments: Sequence[str]) -> Result:
         if not result.ok and "--fix-broken" in result.text:
             _apt(host, ["install", "-y", "--fix-broken", "--no-remove", "--no-install-recommends"])
             result = _apt(host, arguments)
+        if not result.ok and _STALE_INDEX.search(result.text):
+            refresh(host)
+            result = _apt(host, arguments)
         torn = [] if result.ok else _torn(host, arguments)
         if torn:
             _apt(host, ["install", "-y", "--reinstall", "--no-remove", "--no-install-recommends", *torn])
-            result = _apt(host, arguments)
-        if not result.ok and _STALE_INDEX.search(result.text):
-            refresh(host)
             result = _apt(host, arguments)
         return result
 

@@ -48,7 +48,7 @@ def test_apt_recovers_from(host, error, cure):
     answers = [Result(100, "", error)]
     host.on("apt-get", do=lambda argv: answers.pop() if answers else None).on("dpkg")
     packages.install(host, ["x"])
-    assert cure in [call for call in host.calls if call[0] != "dpkg-query"][1] and host.changes == ["install x"]
+    assert cure in host.calls[1] and host.changes == ["install x"]
 
 
 def test_a_package_that_a_killed_dpkg_had_just_unpacked_is_installed_again(host):
