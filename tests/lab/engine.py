@@ -24,7 +24,7 @@ def install(*packages):
     # A third party's broken source must not stop the lab: the install below fails if a list it needs is missing.
     run(["apt-get", "update"], check=False)
     run(
-        ["apt-get", "install", "--yes", "--no-install-recommends", *packages],
+        ["apt-get", "install", "--yes", "--no-install-recommends", "-o", "DPkg::Lock::Timeout=300", *packages],
         env={**os.environ, "DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"},
     )
 
