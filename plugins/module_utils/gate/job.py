@@ -108,7 +108,7 @@ class Job:
             names = []
         if self._window and not self._window.close(self.id):
             raise Stop(self._window.refusal())
-        return names
+        return names if self.id else []
 
     def _open(self, names: List[str]) -> Tuple[List[str], str]:
         held, theirs = self._scope.held, self.settings.options.reservation
@@ -166,7 +166,7 @@ class Job:
         return max(1, min(needed, values.seconds(self._scope.partition.get("MaxTime", "")) or needed) // 60)
 
     def _allocate(self, names: List[str], reservation: str, patience: int) -> str:
-        """Empty once the job holds the nodes; else Slurm's reason for keeping it waiting."""
+        """Slurm's reason for keeping the job waiting. Empty once it holds the nodes, or has lost one of them."""
         argv = ["salloc", f"--job-name={NAME}", f"--partition={self._scope.partition['PartitionName']}"]
         argv += [f"--nodes={len(names)}", f"--nodelist={hostlist.compress(names)}", "--exclusive", "--mem=0"]
         argv += ["--no-kill", "--wait-all-nodes=1", f"--time={self._minutes()}", f"--immediate={patience}"]
@@ -198,10 +198,22 @@ class Job:
             cause = "partition-unavailable" if "Partition" in reason else "association-missing"
             raise self._refusal(Fault(cause, f"Slurm will not start a job on {len(names)} nodes: {reason}"))
         if "Granted job allocation" in done.text:
+            lost = self._lost(names, done.text)
+            if lost:
+                self._without(lost, names)
+                return ""
             raise Stop(Fault("prolog-failed", f"the nodes never became ready ({reason})\n{last_lines(done.text, 3)}"))
         if "Pending job allocation" in done.text or "nodes are busy" in done.text:
             return reason or "Resources"
         raise self._refusal(explain(done.text))
+
+    def _lost(self, names: List[str], said: str) -> Dict[str, Fault]:
+        """The nodes that failed between the grant and the job's start, with Slurm's reason where it has one."""
+        failed = hostlist.expand(",".join(re.findall(r"Node failure on (\S+)", said)))
+        lost = {name: Fault("node-failed", f"{name} failed before the job began") for name in names if name in failed}
+        now = self.controller.nodes()
+        lost.update({name: unavailable(now[name]) for name in names if is_closed(now[name]) or now[name].down})
+        return lost
 
     def _refusal(self, fault: Fault) -> Stop:
         partition, user = self._scope.partition, self.shell.user

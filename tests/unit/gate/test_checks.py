@@ -5,7 +5,7 @@ import time
 import pytest
 
 from ansible_collections.gpuops.cluster.plugins.module_utils.gate.shell import Done
-from tests.unit.gate.simulated import Node, found, option, verdicts
+from tests.unit.gate.simulated import Held, Node, found, option, verdicts
 
 USERNS = "enroot-nsenter: failed to create user namespace: "
 APPARMOR = "kernel.apparmor_restrict_unprivileged_userns=1"
@@ -48,6 +48,29 @@ def test_faults_of_the_submit_host_blame_no_node(cluster, command, done, cause):
     slurm.refusals[command] = done
     report = slurm.gate()
     assert (report["verdict"], found(report), report["drained"]) == ("fail", [(cause, [])], [])
+
+
+@pytest.mark.parametrize(
+    ("said", "state", "reason", "finding"),
+    [
+        ("Node failure on gpu2", "IDLE", "", ("node-failed", ["gpu2"])),
+        ("Node failure on gpu2", "DOWN+DRAIN", "gpuops-power: power-quota: no vCPUs", ("nodes-unavailable", ["gpu2"])),
+        ("Job allocation 7 has been revoked", "IDLE+DRAIN", "Prolog error", ("prolog-failed", ["gpu2"])),
+        ("Job allocation 7 has been revoked", "IDLE", "", ("prolog-failed", [])),
+    ],
+)
+def test_a_node_that_fails_after_the_grant_is_named(cluster, said, state, reason, finding):
+    slurm = cluster()
+
+    def salloc(_argv):
+        slurm["gpu2"].state, slurm["gpu2"].reason = state, reason
+        return Held(f"salloc: Granted job allocation 7\nsalloc: error: {said}\n", rc=1)
+
+    slurm._salloc = salloc
+    report = slurm.gate()
+    assert (report["verdict"], found(report), verdicts(report)["gpu1"]) == ("fail", [finding], "inconclusive")
+    assert reason in report["findings"][0]["evidence"]
+    assert [run["round"] for run in report["runs"]] == ["allocate"]
 
 
 def test_a_job_that_can_never_start_is_not_waited_for(cluster):
