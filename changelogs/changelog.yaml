@@ -66,8 +66,8 @@ releases:
           a drain that an administrator makes meanwhile.
         - A link to enroot's PMI hook in /etc/enroot/hooks.d no longer makes each
           run change the package's own file.
-        - A node that fails before the gate's job begins is named, with Slurm's reason.
-          The gate blamed a prolog.
+        - A node that fails before the gate's job begins is named, with Slurm's reason,
+          and the others are tested. The gate blamed a prolog.
         - A partition with an empty list of hosts or groups has no nodes. It had all
           of them.
         - A run after a killed dpkg reinstalls the package that dpkg had just unpacked.

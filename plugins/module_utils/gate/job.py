@@ -67,6 +67,14 @@ def answers(done: Done, names: Sequence[str], span: Tuple[float, float]) -> Dict
     return found
 
 
+class _Lost(Exception):
+    """Slurm granted the job, and some of its nodes failed before it began."""
+
+    def __init__(self, faults: Dict[str, Fault]) -> None:
+        super().__init__(hostlist.compress(list(faults)))
+        self.faults = faults
+
+
 class Job:
     def __init__(self, controller: Controller, ledger: Ledger, settings: asked.Settings, scope: Scope) -> None:
         self.controller = controller
@@ -99,7 +107,7 @@ class Job:
             names, reservation = self._open(names)
         names = self._responding(names)
         for patience in (max(self.settings.wait, 2), _SCHEDULER):
-            pending = self._allocate(names, reservation, patience) if names else ""
+            names, pending = self._hold(names, reservation, patience)
             if not pending:
                 break
             names = self._free(names)
@@ -165,8 +173,17 @@ class Job:
         needed += 2 * self.settings.image_timeout if self.settings.image else 0
         return max(1, min(needed, values.seconds(self._scope.partition.get("MaxTime", "")) or needed) // 60)
 
+    def _hold(self, names: List[str], reservation: str, patience: int) -> Tuple[List[str], str]:
+        """The nodes that have not failed, and Slurm's reason if it keeps their job waiting."""
+        while names:
+            try:
+                return names, self._allocate(names, reservation, patience)
+            except _Lost as lost:
+                names = self._without(lost.faults, names)
+        return [], ""
+
     def _allocate(self, names: List[str], reservation: str, patience: int) -> str:
-        """Slurm's reason for keeping the job waiting. Empty once it holds the nodes, or has lost one of them."""
+        """Slurm's reason for keeping the job waiting. Empty once it holds the nodes."""
         argv = ["salloc", f"--job-name={NAME}", f"--partition={self._scope.partition['PartitionName']}"]
         argv += [f"--nodes={len(names)}", f"--nodelist={hostlist.compress(names)}", "--exclusive", "--mem=0"]
         argv += ["--no-kill", "--wait-all-nodes=1", f"--time={self._minutes()}", f"--immediate={patience}"]
@@ -200,8 +217,7 @@ class Job:
         if "Granted job allocation" in done.text:
             lost = self._lost(names, done.text)
             if lost:
-                self._without(lost, names)
-                return ""
+                raise _Lost(lost)
             raise Stop(Fault("prolog-failed", f"the nodes never became ready ({reason})\n{last_lines(done.text, 3)}"))
         if "Pending job allocation" in done.text or "nodes are busy" in done.text:
             return reason or "Resources"

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from ansible_collections.gpuops.cluster.plugins.module_utils import hostlist
 from ansible_collections.gpuops.cluster.plugins.module_utils.gate.shell import Done
 from tests.unit.gate.simulated import Held, Node, found, option, verdicts
 
@@ -50,27 +51,62 @@ def test_faults_of_the_submit_host_blame_no_node(cluster, command, done, cause):
     assert (report["verdict"], found(report), report["drained"]) == ("fail", [(cause, [])], [])
 
 
-@pytest.mark.parametrize(
-    ("said", "state", "reason", "finding"),
-    [
-        ("Node failure on gpu2", "IDLE", "", ("node-failed", ["gpu2"])),
-        ("Node failure on gpu2", "DOWN+DRAIN", "gpuops-power: power-quota: no vCPUs", ("nodes-unavailable", ["gpu2"])),
-        ("Job allocation 7 has been revoked", "IDLE+DRAIN", "Prolog error", ("prolog-failed", ["gpu2"])),
-        ("Job allocation 7 has been revoked", "IDLE", "", ("prolog-failed", [])),
-    ],
-)
-def test_a_node_that_fails_after_the_grant_is_named(cluster, said, state, reason, finding):
-    slurm = cluster()
+def fail_after_the_grant(slurm, failing, said="Node failure on {}", state="IDLE", reason=""):
+    """Each job loses the first of the nodes `failing` that it asks for."""
+    grant = slurm._salloc
 
-    def salloc(_argv):
-        slurm["gpu2"].state, slurm["gpu2"].reason = state, reason
-        return Held(f"salloc: Granted job allocation 7\nsalloc: error: {said}\n", rc=1)
+    def salloc(argv):
+        for name in (name for name in failing if name in hostlist.expand(option(argv, "--nodelist"))):
+            slurm[name].state, slurm[name].reason = state, reason
+            return Held(f"salloc: Granted job allocation 7\nsalloc: error: {said.format(name)}\n", rc=1)
+        return grant(argv)
 
     slurm._salloc = salloc
+
+
+@pytest.mark.parametrize(
+    ("said", "state", "reason", "cause"),
+    [
+        ("Node failure on gpu2", "IDLE", "", "node-failed"),
+        ("Node failure on gpu2", "DOWN+DRAIN", "gpuops-power: power-quota: no vCPUs", "nodes-unavailable"),
+        ("Job allocation 7 has been revoked", "IDLE+DRAIN", "Prolog error", "prolog-failed"),
+    ],
+)
+def test_a_node_that_fails_after_the_grant_is_named_and_the_others_are_tested(cluster, said, state, reason, cause):
+    slurm = cluster(4)
+    fail_after_the_grant(slurm, ["gpu2"], said, state, reason)
     report = slurm.gate()
-    assert (report["verdict"], found(report), verdicts(report)["gpu1"]) == ("fail", [finding], "inconclusive")
+    assert (report["verdict"], found(report)) == ("fail", [(cause, ["gpu2"])])
+    assert [verdicts(report)[name] for name in ("gpu1", "gpu3", "gpu4")] == ["pass"] * 3
     assert reason in report["findings"][0]["evidence"]
+
+
+def test_a_job_that_is_revoked_with_no_node_at_fault_is_not_asked_for_again(cluster):
+    slurm = cluster()
+    fail_after_the_grant(slurm, ["gpu2"], "Job allocation 7 has been revoked")
+    report = slurm.gate()
+    assert (found(report), verdicts(report)["gpu1"]) == ([("prolog-failed", [])], "inconclusive")
     assert [run["round"] for run in report["runs"]] == ["allocate"]
+
+
+def test_the_gate_ends_when_every_node_has_failed_after_a_grant(cluster):
+    slurm = cluster(3)
+    fail_after_the_grant(slurm, ["gpu1", "gpu2", "gpu3"])
+    report = slurm.gate()
+    assert (report["verdict"], set(verdicts(report).values())) == ("fail", {"fail"})
+    assert [run["round"] for run in report["runs"]] == ["allocate"] * 3
+
+
+@pytest.mark.parametrize(
+    ("partners", "verdict", "returned"), [(["gpu2"], "pass", ["gpu1"]), (["gpu2", "gpu3", "gpu4"], "inconclusive", [])]
+)
+def test_a_retest_goes_on_with_the_partners_that_did_not_fail(cluster, partners, verdict, returned):
+    slurm = cluster(4)
+    slurm.nodes["gpu1"] = Node(state="IDLE+DRAIN", reason="gpuops-gate: slow-node")
+    fail_after_the_grant(slurm, partners)
+    report = slurm.gate(nodes="gpu1")
+    assert (report["verdict"], report["returned"], found(report)) == (verdict, returned, [])
+    assert (slurm["gpu1"].state, slurm.reservations) == ("IDLE" if returned else "IDLE+DRAIN", {})
 
 
 def test_a_job_that_can_never_start_is_not_waited_for(cluster):
