@@ -28,7 +28,7 @@ def _users(accounts: Any, groups: Any) -> Set[str]:
 
 
 class ActionModule(Action):
-    _VALID_ARGS = frozenset(("verified", "held", "users", "accounts"))
+    _VALID_ARGS = frozenset(("verified", "held", "trays", "users", "accounts"))
     _requires_connection = False
 
     def work(self, task_vars: Dict[str, Any]) -> Dict[str, Any]:
@@ -55,6 +55,12 @@ class ActionModule(Action):
         notes = [*args["verified"].get("summary", ()), *findings]
         if args.get("held") and "changed" not in args["verified"]:  # The closing check has not run.
             notes.append(f"{hostlist.compress(args['held'])}: it is new or re-imaged, so {unproven.ADVICE}")
+        untold = {one["item"] for one in args.get("trays", ()) if one.get("failed") or one.get("unreachable")}
+        if untold:
+            notes.append(
+                f"{hostlist.compress(untold)}: IMEX there has not taken the changes in its rack, so a job that spans "
+                "it and a new tray will fail. Correct the error above, and run again with it in --limit."
+            )
         failed = set(task_vars["ansible_play_hosts_all"]) - set(task_vars["ansible_play_hosts"])
         if failed:
             which = f" on {hostlist.compress(failed)}" if task_vars["ansible_play_hosts"] else ""

@@ -159,14 +159,14 @@ class CallbackModule(default.CallbackModule):
                 said = data.get("msg") or self._dump_results(data)
                 self._display.display("\n".join(map(str, said)) if isinstance(said, list) else str(said))
 
-    def _failed(self, result: Any, ignore_errors: bool = False) -> None:
+    def _failed(self, result: Any, **_: Any) -> None:
         if _sums_up_a_loop(result):
             return
         with self._lock:
             data, host = result._result, _host(result)
             parts = (data.get(key) for key in ("msg", "censored", "stderr", "module_stdout", "module_stderr"))
             text = "\n".join(str(part).strip() for part in parts if part)
-            ignored = result._task.ignore_unreachable if data.get("unreachable") else ignore_errors
+            ignored = result._task.ignore_unreachable if data.get("unreachable") else result._task.ignore_errors
             kind = ("ignored" if ignored else "fatal") + (", UNREACHABLE" if data.get("unreachable") else "")
             self._collect(result).errors.setdefault((kind, text.replace(host, "\0")), (text, []))[1].append(host)
 

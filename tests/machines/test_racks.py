@@ -159,3 +159,15 @@ def test_a_job_with_a_private_tmp_has_its_channel_too(lab):
 def test_a_rack_gets_a_new_driver_in_one_batch(lab):
     lab.playbook("upgrade", "--limit=ctl,gpu3,gpu4", "-e", f"nvidia_driver_version={NEWER}")
     assert NEWER in lab.sh("gpu4", "nvidia-imex --version").stdout and peers(lab, "gpu3") == ["gpu3", "gpu4"]
+
+
+def test_a_tray_outside_the_limit_that_cannot_be_told_is_named_and_stops_no_other(lab):
+    lab.add_node("gpu6", gpus=2)
+    lab.write_inventory(lab.inventory.name, {"slurm_controller": ["ctl"], "slurm_compute": [*TRAYS, "gpu5", "gpu6"]})
+    lab.sh("gpu2", "systemctl stop nvidia-imex && mv /usr/bin/nvidia-imex /root && cp /bin/false /usr/bin/nvidia-imex")
+    run = lab.deploy("--limit=ctl,gpu6")
+    assert "gpu2: IMEX there has not taken the changes in its rack" in slurm.summary(run), run.output
+    lab.wait_for(lambda: "gpu6" in peers(lab, "gpu1") and "gpu6" in peers(lab, "gpu5"), "the other trays to connect")
+    lab.sh("gpu2", "mv /root/nvidia-imex /usr/bin")
+    assert "IMEX there" not in slurm.summary(lab.deploy("--limit=ctl,gpu2"))
+    lab.wait_for(lambda: "gpu6" in peers(lab, "gpu2"), "gpu2 to connect")

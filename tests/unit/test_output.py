@@ -61,6 +61,15 @@ def test_each_host_of_a_loop_shows_its_diff_its_warning_and_its_failure(tmp_path
     assert "n[1-2]: mind" in result.words and "ignored, UNREACHABLE: [lost]" in result.output, result.output
 
 
+def test_an_error_that_the_run_goes_on_after_is_not_called_fatal(tmp_path):
+    task = {"fail": {"msg": "no"}, "ignore_errors": True}
+    result = play(tmp_path, [{**task, "name": "Once"}, {**task, "name": "Each", "loop": [1]}], hosts="n1,")
+    assert result.rc == 0 and re.findall(r"(\w+): .n1.: (\w+)", result.output) == [
+        ("ignored", "Once"),
+        ("ignored", "Each"),
+    ]
+
+
 @pytest.mark.parametrize(
     "option",
     ["--start-at-task=Keep the clock in step", "--start-at-task=gpuops.cluster.enroot : Conf*", "--skip-tags=always"],

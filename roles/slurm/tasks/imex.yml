@@ -23,4 +23,5 @@
         slots: "{{ slurm_plan.racks.slots[slurm_plan.racks.hosts[item]] }}"
       delegate_to: "{{ item }}"
       loop: "{{ __slurm_trays.results | default([]) | selectattr('python', 'defined') | map(attribute='item') }}"
-      ignore_errors: true # noqa: ignore-errors
+      register: __slurm_trays_told
+      ignore_errors: true # One sick tray must not stop the others. The summary names it.
