@@ -15,19 +15,20 @@ def job(lab, number, host="ctl"):
     return dict(word.split("=", 1) for word in words if "=" in word)
 
 
-def hurry(lab, number):
+def hurry(lab, number, *changes):
     """Spare a requeued job the two minutes that Slurm makes it wait. Slurm sets that delay when the epilog ends."""
     state = ["squeue", "--noheader", f"--jobs={number}", "--format=%T"]
     lab.wait_for(lambda: set(lab.exec("ctl", state).stdout.split()) == {"PENDING"}, f"the requeue of job {number}", 120)
     time.sleep(2)
-    lab.exec("ctl", ["scontrol", "update", f"JobId={number}", "StartTime=now"])
+    lab.exec("ctl", ["scontrol", "update", f"JobId={number}", *changes, "StartTime=now"])
 
 
-def start_waiting_job(lab, node, *options):
-    """A job that runs until release() is called for its node."""
-    lab.exec(node, ["rm", "-f", "/tmp/go"])
-    number = submit(lab, "until [ -e /tmp/go ]; do sleep 0.5; done", f"--nodelist={node}", "--no-requeue", *options)
-    lab.wait_for(lambda: job(lab, number)["JobState"] == "RUNNING", "the job to start")
+def start_waiting_job(lab, node, *options, status=0):
+    """A job that is past its prolog, and runs until release() is called for its node."""
+    lab.exec(node, ["rm", "-f", "/tmp/go", "/tmp/begun"])
+    script = f"touch /tmp/begun; until [ -e /tmp/go ]; do sleep 0.5; done; exit {status}"
+    number = submit(lab, script, f"--nodelist={node}", "--no-requeue", *options)
+    lab.wait_for(lambda: lab.exec(node, ["test", "-e", "/tmp/begun"], check=False).returncode == 0, "the job to start")
     return number
 
 

@@ -1,5 +1,6 @@
 """The health check, as the real slurmd runs it."""
 
+from tests.cluster import slurm
 from tests.lab import faults
 
 CHECK = "/usr/local/sbin/gpuops-health"
@@ -45,8 +46,7 @@ def test_a_batch_job_leaves_a_sick_node_without_a_hold(lab):
             lab.wait_for(lambda: "Restarts=1" in job() and "JobState=PENDING" in job(), "the requeue", timeout=60)
             assert reason(lab, "gpu2") == "gpuops-health: gpu-ecc-error" and "Priority=0 " not in job()
             assert '"action":"reset"' in lab.exec("ctl", ["scontrol", "show", "node", "gpu2"]).stdout
-            # Slurm would wait two minutes.
-            lab.exec("ctl", ["scontrol", "update", f"JobId={job_id}", "ReqNodeList=", "StartTime=now"])
+            slurm.hurry(lab, job_id, "ReqNodeList=")
             lab.wait_for(lambda: "JobState=COMPLETED" in job(), "the job", timeout=90)
         assert lab.sh("gpu1", "rm /tmp/ran-gpu1").returncode == 0 and "ran-" not in lab.sh("gpu2", "ls /tmp").stdout
     finally:

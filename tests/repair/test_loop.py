@@ -13,11 +13,7 @@ def check(lab, node):
 
 def test_xid_79_waits_for_the_job_and_is_mended_by_a_reboot_though_the_controller_restarts(lab):
     booted = boot_id(lab, "gpu2")
-    lab.exec("gpu2", ["rm", "-f", "/tmp/go", "/tmp/begun"])
-    script = "touch /tmp/begun; until [ -e /tmp/go ]; do sleep 0.5; done; exit 1"
-    job = slurm.submit(lab, script, "--nodelist=gpu2", "--gpus=2", "--no-requeue")
-    # Slurm shows it as running during the prolog too, which the fault would fail.
-    lab.wait_for(lambda: lab.exec("gpu2", ["test", "-e", "/tmp/begun"], check=False).returncode == 0, "the job")
+    job = slurm.start_waiting_job(lab, "gpu2", "--gpus=2", status=1)
     faults.apply(lab, "xid-79")
     check(lab, "gpu2")
     assert job in events(lab, "drained")[0]["jobs"]
