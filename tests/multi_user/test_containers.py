@@ -115,6 +115,7 @@ def test_storage_is_visible_and_hides_nothing_of_the_image(lab):
         "data",
         "site",
         "build",
+        "entrypoint.sh",
         "result",
     ]
     assert "result" in lab.sh("gpu1", "cat /srv/volumes/data/[0-9]*").stdout
