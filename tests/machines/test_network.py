@@ -32,7 +32,7 @@ def test_with_every_node_slow_the_gate_fails_with_no_floor_set_and_no_history(la
     with faults.injected(lab, "slow-node", "gpu1"), faults.injected(lab, "slow-node", "gpu2"):
         report = validate(lab)
     assert (found(report), report["drained"]) == ([("slow-cluster", ["gpu1", "gpu2"])], []), told(report)
-    assert "the floor is 85 (2 GPUs of 8 x H100 SXM5)" in report["findings"][0]["evidence"]
+    assert "the floor is 170 (2 GPUs of 8 x H100 SXM5)" in report["findings"][0]["evidence"]
 
 
 def test_a_slow_node_that_is_retested_alone_stays_drained_until_it_is_mended(lab):
