@@ -25,6 +25,7 @@ def validate(lab, *variables):
 
 
 def state(lab):
+    lab.wait_for(lambda: not lab.sh("ctl", "squeue -h").stdout, "the epilog of the gate's job")
     return lab.sh("ctl", "sinfo -h -n gpu2 -o %T").stdout.strip()
 
 
