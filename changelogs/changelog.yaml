@@ -291,6 +291,8 @@ releases:
           passwords that 0.2.0 gave and that are no longer listed stay, and the first
           run names them.
       bugfixes:
+        - A GPU reset no longer leaves its node down when a controller takes over
+          during it.
         - A directory that does not answer stops the run. Its uids used to count as
           free.
         - A file that could not be read is no longer rewritten as if it were empty.

@@ -137,6 +137,11 @@ def test_a_node_that_was_resumed_meanwhile_reports_no_boot(node):
     assert node.steps[-1] == "restart slurmd"
 
 
+def test_a_boot_is_reported_to_a_controller_that_is_about_to_send_the_request_again(node):
+    run(node.on("scontrol", out="NodeName=gpu1\n State=IDLE+DRAIN+REBOOT_REQUESTED"))
+    assert node.steps == [*STOPS, *STARTS]
+
+
 def test_nothing_is_reset_under_a_job(node):
     with pytest.raises(Failure, match="a job runs"):
         run(node.put("/proc/77/cmdline", "slurmstepd: [12.batch]\0"))

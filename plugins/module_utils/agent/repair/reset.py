@@ -12,7 +12,7 @@ from ...base.host import services
 from ...base.host.host import Host, Result
 from ...judge.gpu import holders
 from ...judge.mig import change, gpus, stored
-from ...judge.slurmctl import layout, nodes, site_slurm
+from ...judge.slurmctl import layout, nodes, owners, site_slurm
 
 _DROP_IN = "/run/systemd/system/slurmd.service.d/zz-gpuops-booted.conf"
 _ENVIRONMENT = "/run/gpuops/slurmd-booted.env"
@@ -42,7 +42,8 @@ def _reset(host: Host) -> Result:
 
 def _was_resumed(host: Host, name: str, conf: str) -> bool:
     shown = nodes.parse(host.run(["scontrol", "--all", "show", "node", name], env={"SLURM_CONF": conf}).out)
-    return any("DOWN" not in node.states for node in shown)
+    # A controller that took over before the request was saved as sent has yet to set the node down.
+    return any("DOWN" not in node.states and not owners.is_rebooting(node) for node in shown)
 
 
 def _start_slurmd(host: Host, name: str, conf: str) -> None:
