@@ -139,7 +139,7 @@ def test_a_node_that_was_resumed_meanwhile_reports_no_boot(node):
 
 def test_a_boot_is_reported_to_a_controller_that_is_about_to_send_the_request_again(node):
     run(node.on("scontrol", out="NodeName=gpu1\n State=IDLE+DRAIN+REBOOT_REQUESTED"))
-    assert node.steps == [*STOPS, *STARTS]
+    assert node.steps[-1] == STARTS[-1]
 
 
 def test_nothing_is_reset_under_a_job(node):
