@@ -45,6 +45,12 @@ def states(lab):
     return {name: "idle" if text.startswith("idle ") else text for name, text in shown.items()}  # Old reasons linger.
 
 
+def state_once_empty(lab, node):
+    """A drained node's state and reason. A gate returns before the epilog of its job has ended."""
+    lab.wait_for(lambda: not states(lab)[node].startswith("draining"), f"{node} to be empty")
+    return states(lab)[node]
+
+
 def summary(run):
     """A run's output as one line, for the callback folds long ones."""
     return " ".join(run.output.split())

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.cluster import slurm
 from tests.cluster.gating import Gate, found, told
 from tests.lab import faults
 from tests.lab.cluster import Lab
@@ -25,8 +26,7 @@ def validate(lab, *variables):
 
 
 def state(lab):
-    lab.wait_for(lambda: not lab.sh("ctl", "squeue -h").stdout, "the epilog of the gate's job")
-    return lab.sh("ctl", "sinfo -h -n gpu2 -o %T").stdout.strip()
+    return slurm.state_once_empty(lab, "gpu2").split()[0]
 
 
 def test_with_every_node_slow_the_gate_fails_with_no_floor_set_and_no_history(lab):

@@ -112,8 +112,10 @@ def test_a_node_that_a_person_drained_returns_only_if_it_passes(lab):
     finally:
         lab.exec("gpu4", ["rm", "/proc/driver/lab/wrong"])
     assert found(report) == [("wrong-values", ["gpu4"])], told(report)
-    lab.wait_for(lambda: not slurm.states(lab)["gpu4"].startswith("draining"), "the epilog of the gate's job")
-    assert (slurm.states(lab)["gpu4"], slurm.job(lab, waiting)["JobState"]) == (f"drained {reason}", "PENDING")
+    assert (slurm.state_once_empty(lab, "gpu4"), slurm.job(lab, waiting)["JobState"]) == (
+        f"drained {reason}",
+        "PENDING",
+    )
     report = gpuops(lab, "gate", "--nodes=gpu4", "--return")
     assert (report["verdict"], report["returned"]) == ("pass", ["gpu4"]), told(report)
     lab.wait_for(lambda: slurm.job(lab, waiting)["JobState"] == "COMPLETED", "the job that waited", 90)
